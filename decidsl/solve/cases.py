@@ -19,7 +19,7 @@ from decidsl.solve.spaces.base import Stage, Start
 from decidsl.solve.spaces.ties import plainest
 
 _CASE = 0.6  # of the time left, for the search in one case
-_FEW_CASES, _FEW_POINTS = 100, 8  # with more cases on so few points, listing the worst members is quicker
+_FEW_CASES, _FEW_POINTS = 16, 8  # with more cases on so few points, listing the worst members is quicker
 Chosen = Mapping[Maximum, Expression]
 
 

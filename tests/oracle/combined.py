@@ -312,7 +312,10 @@ def _observe(task, rng, labels):
         rows = [f"{k},{x}\n" * n for k in PRIOR for x, n in zip([0, *task.edges], counts[k], strict=True)]
         task.files["cases.csv"] = "k,x\n" + "".join(rows)
         task.lines.append('samples p(x | k) from "cases.csv"')
-        task.family = lambda k, edges: np.outer(counts[k], task.shifts**0) / sum(counts[k])
+        shares = {k: np.outer(counts[k], task.shifts**0) / sum(counts[k]) for k in PRIOR}
+        task.family = lambda k, edges: np.add.reduceat(
+            shares[k], [0, *(task.edges.index(e) + 1 for e in edges)]
+        )
     else:
         family, below = (DENSITIES | COUNTS)[name], 0.5 * (name in COUNTS)
         task.lines.append(f"x ~ {name}")

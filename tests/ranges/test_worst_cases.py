@@ -325,3 +325,20 @@ def test_the_words_speak_of_what_the_spec_names():
     spec = decidsl.loads(text + "subject to P(decide pursue) <= 30% for all rate where rate <= 0.3")
     assert "p(seen | rate = 0.7) / p(seen | rate = 0.3)" in str(spec.solve())
     assert "least P(decide drop)" in str(spec) and "greatest P(decide drop)" in str(spec)
+
+
+def test_chances_of_repeated_draws_that_add_up_to_one_are_seen_to(tmp_path):
+    """Only a plan that always says yes keeps the limit, and it does so with no room at any value."""
+    spec = decidsl.loads("""
+        states m: 0..1 continuous
+        decisions: no, yes
+        observations x: bins 0.3, 0.7
+        x ~ normal(m, 1)
+        repeat x 3 times
+        minimize P(decide yes | m = 0)
+        subject to P(decide yes) >= 1 for all m
+    """)
+    solution = spec.solve()
+    assert (solution.status, solution.objective) == ("optimal", 1)
+    solution.certificate().save(tmp_path / "proof.json")
+    assert decidsl.verify(tmp_path / "proof.json", spec)

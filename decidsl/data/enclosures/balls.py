@@ -19,6 +19,7 @@ from decidsl.model.regions import Point
 _PRECISION = 160  # bits: far tails are differences from 1
 _BOXES = 3000
 _NARROWEST = Fraction(1, 2**60)  # of a box in a proof; the search stops sooner
+_NEAR_ZERO = 1e-30  # above the rounding errors of balls
 _SAMPLES = [Fraction(i, 4) for i in range(5)]
 
 
@@ -38,8 +39,16 @@ class Balls:
         return Box(self._curve, (first, second))
 
     @cached_property
+    def _samples(self) -> list[float]:
+        return [self.value(s, s) for s in _SAMPLES]
+
+    @cached_property
     def size(self) -> float:
-        return max((abs(sample) for s in _SAMPLES if math.isfinite(sample := self.value(s, s))), default=1.0)
+        return max(map(abs, filter(math.isfinite, self._samples)), default=1.0)
+
+    @property
+    def looks_constant(self) -> bool:
+        return math.isclose(min(self._samples), max(self._samples), abs_tol=_NEAR_ZERO)
 
     def value(self, s: Fraction, t: Fraction) -> float:
         ends = enclosure(self._curve.function, self._curve.patch.at(s, t))

@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from decidsl.base.clock import Clock, checkpoint
 from decidsl.data.enclosures.balls import Balls
 from decidsl.data.enclosures.bernstein import Bernstein
+from decidsl.data.enclosures.constants import constant_of
 from decidsl.data.enclosures.search import Enclosure, Peak, highest, shortened
+from decidsl.model.functions import Function
 from decidsl.model.ranges import Curve
 from decidsl.model.regions import Point
 
@@ -16,7 +19,12 @@ _FAINTEST = 1e-3  # of a curve's size; a worst case nearer to 0 gets the toleran
 
 def enclosure_of(curve: Curve, *, searched: bool = True) -> Enclosure:
     checkpoint()
-    return Bernstein(curve) if curve.function.is_polynomial else Balls(curve, searched=searched)
+    if curve.function.is_polynomial:
+        return Bernstein(curve)
+    balls = Balls(curve, searched=searched)
+    if balls.looks_constant and (constant := constant_of(curve.function)) is not None:
+        return Bernstein(replace(curve, function=Function.of(constant)))
+    return balls
 
 
 def tolerance_at(value: float, bounds: Enclosure) -> float:
