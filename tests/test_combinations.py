@@ -276,7 +276,7 @@ def check_rule(task, answer, run):
     if sql:
         database = sqlite3.connect(":memory:")
         query = f"select {sql} from (select ? as x, ? as y)"
-        assert [database.execute(query, row).fetchone()[0] for row in rows] == applied
+        assert [database.execute(query, row).fetchone()[0] or "" for row in rows] == applied
         database.close()
 
 

@@ -30,7 +30,7 @@ def built(kind, arguments, keywords):
     except TypeError:
         return None
     copies = replace(record), pickle.loads(pickle.dumps(record)), replace(record, second=-1), astuple(record)
-    return repr(record).partition("(")[2], hash(record), [record == each for each in copies]
+    return repr(record).partition("(")[2], hash(record), [*vars(record)], [record == each for each in copies]
 
 
 @pytest.mark.parametrize(

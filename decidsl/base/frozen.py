@@ -32,25 +32,22 @@ def frozen(cls: Any = None, /, *, eq: bool = True, kw_only: bool = False) -> Any
 
 def _init(cls: Any) -> Callable[..., None]:
     positional = cls.__match_args__
-    names = {each.name for each in fields(cls)}
-    defaults = {each.name: each.default for each in fields(cls) if each.default is not MISSING}
-    factories = [(f.name, f.default_factory) for f in fields(cls) if f.default_factory is not MISSING]
+    defaults = {each.name: each.default for each in fields(cls)}  # which also keeps `vars` in their order
+    factories = {f.name: f.default_factory for f in fields(cls) if f.default_factory is not MISSING}
+    required = {name for name, default in defaults.items() if default is MISSING} - factories.keys()
 
     def init(self: Any, /, *arguments: Any, **keywords: Any) -> None:
         values = self.__dict__
-        values.update(zip(positional, arguments, strict=False))
-        if not keywords and len(arguments) == len(positional) == len(names):
+        if not keywords and len(arguments) == len(positional) == len(defaults):
+            values.update(zip(positional, arguments, strict=True))
             return
-        given = len(arguments) + len(keywords)
-        values.update(keywords)
-        is_each_once = len(values) == given
-        for name, default in defaults.items():
-            values.setdefault(name, default)
-        for name, factory in factories:
-            if name not in values:
+        given = dict(zip(positional, arguments, strict=False), **keywords)
+        if len(given) < len(arguments) + len(keywords) or not required <= given.keys() <= defaults.keys():
+            raise TypeError(f"{cls.__name__} takes each of {list(defaults)} once")
+        values.update(defaults, **given)
+        for name, factory in factories.items():
+            if name not in given:
                 values[name] = factory()
-        if not is_each_once or values.keys() != names:
-            raise TypeError(f"{cls.__name__} takes each of {sorted(names)} once")
 
     return init
 

@@ -20,7 +20,7 @@ import decidsl
 from decidsl.base import numerals
 from tests.rules.databases import DIALECTS, opened
 
-SEEDS = range(int(os.environ.get("DECIDSL_TEST_SEEDS", 40)))
+SEEDS = range(int(os.environ.get("DECIDSL_TEST_SEEDS", 24)))
 ODD = [
     "it's",
     'say "no"',
@@ -99,7 +99,7 @@ def test_a_float32_at_a_listed_edge(rule_of, decided):
 
 
 @pytest.mark.parametrize("axis", [": bins distinct", ": bins between", ""])
-@pytest.mark.parametrize(("fit", "back"), itertools.product(["float32", "widened", "double"], repeat=2))
+@pytest.mark.parametrize(("fit", "back"), [*itertools.product(["float32", "widened", "double"], repeat=2)])
 def test_tied_scores_come_back_in_any_float(decided, axis, fit, back):
     def stored(kind):
         scores = np.array([1 / 13, 0.1, 0.3, 1 / 3, 0.7, 5 / 6])

@@ -203,6 +203,7 @@ def test_a_conflict_at_one_of_many_sites_names_it():
     found = spec.solve().to_dict()
     assert found["status"] == "infeasible"
     assert [found["constraints"][n]["at"] for n in found["clash"]["constraints"]] == [{"site": "123"}] * 2
+    assert "No fewer limits conflict." in found["explanation"]
 
 
 def test_unseen_values_get_otherwise_as_far_as_the_order_allows(in_cells):

@@ -1,7 +1,6 @@
 """A space with only pricing and a scan of its own gets the stages, the conflict finder and random choices for
 free."""
 
-from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import numpy as np
 import pytest
 
 import decidsl
+from decidsl.base.frozen import frozen
 from decidsl.model.answer import Branch, Proof
 from decidsl.solve import driver as solver
 from decidsl.solve import restricted
@@ -24,7 +24,7 @@ CASES = Path(__file__).parents[1] / "cases"
 MOST_PARTITIONS = 300
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Listed(Partitions):
     """Has no rows, so HiGHS sees a looser program than the true one."""
 

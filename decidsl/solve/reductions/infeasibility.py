@@ -18,6 +18,7 @@ from decidsl.solve.spaces.base import Farkas, Member, Stage
 from decidsl.solve.spaces.ties import undominated
 
 _TRIALS, _SUBSETS = 100, 20_000  # how many smaller sets are solved, and how many looked at
+_FEW_LIMITS = 20  # with more, the smaller sets are too many to try first
 _SEARCH = SearchLimits(ZERO, nodes=2000)
 _TIE_NODES = 200
 _STEP, _ASIDE = 0.5, 0.3  # shares of the time left, so that the later steps still get some
@@ -65,13 +66,10 @@ class _Finder:
 
     def _fewest(self, clock: Clock) -> tuple[list[int], bool]:
         """Conflicting limits, and whether it is known that no fewer conflict."""
-        limits = self._support(self._refuted, range(len(self._task.limits)))
+        limits = self._irreducible(clock)
+        if len(self._all) > _FEW_LIMITS and self._each_is_needed(limits, clock):
+            return limits, True
         trials = 0
-        for dropped in list(limits):
-            rest = [i for i in limits if i != dropped]
-            if dropped in limits and rest and not clock.expired:
-                stage = self._trial(rest, self._solver, clock)
-                limits = self._support(stage, rest) if stage.refuted else limits
         for looked, subset in enumerate(self._subsets(len(limits))):
             if looked > _SUBSETS or trials > _TRIALS or clock.expired:
                 return limits, False
@@ -81,6 +79,24 @@ class _Finder:
                 if not stage.member:
                     return (list(subset), True) if stage.refuted else (limits, False)
         return limits, True
+
+    def _irreducible(self, clock: Clock) -> list[int]:
+        """The deletion filter. Of many limits it drops halves first, then quarters, and so on."""
+        limits = self._support(self._refuted, range(len(self._task.limits)))
+        size = len(limits) if len(limits) > _FEW_LIMITS else 2
+        while size > 1:
+            size = (size + 1) // 2
+            for dropped in [set(limits[start : start + size]) for start in range(0, len(limits), size)]:
+                rest = [i for i in limits if i not in dropped]
+                if 0 < len(rest) < len(limits) and not clock.expired:
+                    stage = self._trial(rest, self._solver, clock)
+                    limits = self._support(stage, rest) if stage.refuted else limits
+        return limits
+
+    def _each_is_needed(self, limits: Sequence[int], clock: Clock) -> bool:
+        """Whether dropping any one of these limits makes the task feasible: then every conflict has them."""
+        others = ([i for i in self._all if i != dropped] for dropped in limits)
+        return all(not clock.expired and self._trial(rest, self._solver, clock).member for rest in others)
 
     def _subsets(self, below: int) -> Iterator[tuple[int, ...]]:
         for size in range(1, below):
