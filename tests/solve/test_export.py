@@ -108,6 +108,16 @@ def test_shipped_specs(name, ending, read, tmp_path):
     assert read(path)[0] == pytest.approx(sign * optimum, abs=1e-6)
 
 
+@readers
+@endings
+def test_intervals_of_few_draws(ending, read, tmp_path):
+    text = (SPECS / "shortest_interval.dec").read_text(encoding="utf-8")
+    text = text.replace("n = 10", "n = 3").replace("step 0.01", "step 0.1")
+    (spec := tmp_path / "task.dec").write_text(text, encoding="utf-8")
+    assert status_of(commands, ["export", str(spec), "-o", str(path := tmp_path / f"task{ending}")]) == 0
+    assert read(path)[0] == pytest.approx(float(decidsl.load(spec).solve().objective), abs=1e-6)
+
+
 @pytest.mark.parametrize("name", NO_PROGRAM)
 def test_a_shape_has_no_program(name, tmp_path, capsys):
     assert status_of(commands, ["export", str(SPECS / f"{name}.dec"), "-o", str(tmp_path / "task.lp")]) == 2
