@@ -23,7 +23,7 @@ _LEAST_MARGIN, _MARGIN = Fraction(1, 10**10), 4  # of a budget; and times the ov
 _DIGITS = 2  # of a margin, which keeps a problem's exact numbers short
 _SLOW, _HURRIED = 0.9, 0.5  # shares of the time left, below which simple strategies and margins are tried
 _OVERTIME = 0.3  # seconds past the clock in which a proof may still end
-_DIVES = 4
+_DIVES, _WIDENINGS = 4, 4
 
 
 @frozen(eq=False)
@@ -116,13 +116,28 @@ class Trials:
             return
         is_hurried = self._clock.left < _HURRIED * self._whole_time or not restricted.is_solved
         margins = _margins(problem, first.separation, is_hurried)
-        if not any(margins):
-            return
-        inside = self._restriction.solve(problem.tightened(margins), replace(pace, share=ROUND), self._clock)
-        if inside.refuted and not problem.search:
-            yield from self._touching(problem, first.separation)
-        else:
-            yield self._tried(inside.member, problem)
+        if any(margins):
+            yield from self._within(margins, problem, pace, first.separation)
+
+    def _within(
+        self, margins: list[Fraction], problem: Problem, pace: Pace, separation: Separation
+    ) -> Iterator[Trial]:
+        """Solves with the margins. If a randomized optimum then overruns other limits, those get some too."""
+        for _ in range(_WIDENINGS):
+            tightened = problem.tightened(margins)
+            inside = self._restriction.solve(tightened, replace(pace, share=ROUND), self._clock)
+            if inside.refuted and not problem.search:
+                yield from self._touching(problem, separation)
+                return
+            trial = self._tried(inside.member, problem)
+            yield trial
+            if problem.search or trial.feasible or not trial.separation:
+                return
+            more = _margins(problem, trial.separation, is_hurried=False)
+            wider = [old or new for old, new in zip(margins, more, strict=False)]
+            if not more or wider == margins:
+                return
+            margins = wider
 
     def _touching(self, problem: Problem, separation: Separation) -> Iterator[Trial]:
         """Solves again with the equations that the sets imply, where limits leave no room for a margin."""

@@ -68,9 +68,8 @@ REFUSED = [  # each set of features, unless the one after it is there too
     ({"subsets", "increasing"}, None),
     *(
         ({"intervals", "increasing", other}, None)
-        for other in ("never", "plan", "cuts", "continuous", "form")
+        for other in ("never", "plan", "cuts", "continuous", "form", "follows")
     ),
-    ({"intervals", "increasing", "follows"}, "lots"),
 ]
 
 

@@ -342,3 +342,26 @@ def test_chances_of_repeated_draws_that_add_up_to_one_are_seen_to(tmp_path):
     assert (solution.status, solution.objective) == ("optimal", 1)
     solution.certificate().save(tmp_path / "proof.json")
     assert decidsl.verify(tmp_path / "proof.json", spec)
+
+
+def test_a_margin_on_one_limit_may_push_the_optimum_past_another():
+    """A design is found, and a grid of the range, which only relaxes the task, allows hardly any better."""
+    text = """
+        states k: a, b
+        prior k: a 1/4, b 3/4
+        interventions z: 0..0.8 {}
+        let q = (if a then 1/5 else 3/5) + z * (1 - z) * (if a then 1/2 else -1/4)
+        observations x: bins 0.4
+        observations y: 0, 1
+        x ~ weibull(shape = 2, scale = 2 * q)
+        y ~ binomial(1, q)
+        optional x, y
+        randomized
+        never decide b where times(x) < 1
+        minimize E(times(x) | a, z = 0)
+        subject to P(decide b | a) <= 0.3093 for all z
+        subject to P(decide a | b) <= 0.5243 for all z
+        subject to P(b | decide b) >= 0.8343 for all z
+    """
+    whole, grid = (decidsl.loads(text.format(how)).solve() for how in ("continuous", "step 0.05"))
+    assert whole.status == "optimal" and 0 <= whole.objective - grid.objective < 1e-6

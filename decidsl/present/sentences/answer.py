@@ -166,7 +166,7 @@ def _no_strategy(task: Task, answer: Answer, explanation: Explanation) -> Iterat
             yield f"If there is one, its {quoted(objective.quantity)} is {_at_best(objective, bound)}."
         would_do = answer.relaxation and not task.randomized and not task.uncertain
         enough = ", or `randomized`," if would_do and is_supported(task, Feature.RANDOMIZED) else ""
-        opening = "If the time ran out, a" if task.ranged else "A"
+        opening = "If the time ran out, a" if task.ranged or task.continuous or task.shape else "A"
         yield f"{opening} longer `--time-limit`{enough} may give an answer."
 
 
