@@ -49,7 +49,7 @@ def apply_rule(rule: Policy, data: Path, seed: int | None, key: str | None = Non
         warnings.append(diagnostic(Place(sheet.name), "warning", without_key_text(rule, decided), hint))
     if units:
         others = decided.decisions[len(cases) - len(sheet) + 1 :]
-        decided = replace(decided, decisions=np.append(NO_DECISION, others))
+        decided = replace(decided, decisions=np.insert(others, 0, NO_DECISION))
     csv = csv_with(sheet, decided.labels(list(map(inert, labels))))
     return Applied(csv, int((decided.decisions == NO_DECISION).sum()), tuple(warnings))
 

@@ -151,7 +151,7 @@ def test_a_case_with_no_decision_counts_as_a_fault():
 def test_no_cut_off_falls_on_a_value_that_was_only_held_out():
     text = CUT_OFF.replace(": bins distinct", "") + "randomized\nsubject to error(ok) = 60%"
     for seed in range(4):
-        solution = solved(text, cases(300, 100, seed=seed), seed=seed)
+        solution = solved(text, cases(300, 100, shift=3, seed=seed), seed=seed)
         changes = np.flatnonzero(np.diff(solution._answer.strategy.choice)) + 1
         assert len(changes) and solution._task.possible[changes].all()
 

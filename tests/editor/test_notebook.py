@@ -90,7 +90,7 @@ def check_cells(client):
         "--set eps": "NAME=VALUE",
         "--set 'eps": "quote",
         "--set epss=1": "did you mean `eps`?",
-        "--lots": "[--randomized]",
+        "--lots": "--randomized",
     }.items():
         shown = run(client, f"%%dec {options}\n{PARTS}")
         text = shown["stream"]["text"] if "stream" in shown else "\n".join(shown["error"]["traceback"])
