@@ -11,6 +11,7 @@ from decidsl.data.grid import HEADER, Grid
 from decidsl.data.labels import UNKNOWN, match, spellings
 from decidsl.data.spelling import loosely
 from decidsl.model.axes import Axis
+from decidsl.model.rationals import Mask
 
 _MOST_AXES = 5  # whose orders are tried
 
@@ -38,12 +39,15 @@ def with_corner(grid: Grid, axes: Sequence[Axis]) -> Grid:
 
 def _runs_across(axis: Axis, grid: Grid) -> bool:
     """Whether the corner names the labels beside it, as on a slide: all of those fit, and none below it."""
+
+    def fit(cells: Sequence[str]) -> Mask:
+        found = match(spellings(list(dict.fromkeys(cells)), (), grid.marks), axis, grid.marks)
+        return np.asarray(found != UNKNOWN)
+
     below = grid.cells(np.arange(len(grid)), [0]).ravel().tolist()
-    beside, under = (
-        match(spellings(list(dict.fromkeys(cells)), (), grid.marks), axis, grid.marks) != UNKNOWN
-        for cells in (grid.header[1:], below)
-    )
-    return bool(axis.labels and beside.all() and not under.any())
+    if not axis.labels or fit(below[:1]).any():  # the usual table; cells that do not fit are slow to match
+        return False
+    return bool(fit(grid.header[1:]).all() and not fit(below).any())
 
 
 def _row_axes(grid: Grid, axes: Sequence[Axis]) -> Sequence[Axis]:
