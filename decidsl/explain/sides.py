@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
+from itertools import islice
 
 from decidsl.explain.evidence import Evidence, Weights
 from decidsl.explain.rough import has_rough_observations
@@ -29,6 +30,8 @@ def goal_sides(evidence: Evidence) -> Sides | None:
         return {used[0]: ONE}, {used[1]: ONE}
     task = evidence.task
     terms = terms_within([objective.cost for objective in task.objectives] + task.excesses)
+    if len({tuple(m in term.weights for term in terms) for m in islice(used, 3)}) == 3:
+        return None  # as `_two_kinds` would find, but without spelling out every row
     nothing = (ZERO,) * len(task.decisions)
     return _two_kinds((m, [w for term in terms for w in term.weights.get(m, nothing)]) for m in used)
 

@@ -61,19 +61,26 @@ class Strategy:
         """Row `choice[x]` holds the probability of each decision at x."""
         return np.vstack([np.eye(self.decisions), *(np.array(lot, dtype=float) for lot in self.lots)])
 
-    def whole_chances(self) -> tuple[Integers, int]:
-        """`chances` exactly: their numerators, and their common denominator."""
+    def whole_chances(self) -> tuple[Indices, Integers, int]:
+        """Exact chances: each point's row, the rows' numerators, and their common denominator.
+
+        Only the decisions that are made get a row, since there may be thousands of others.
+        """
         common = math.lcm(*{chance.denominator for lot in self.lots for chance in lot})
         lots = [[chance.numerator * (common // chance.denominator) for chance in lot] for lot in self.lots]
-        sure = np.eye(self.decisions, dtype=np.int64).astype(object) * common
-        return np.vstack([sure, np.array(lots, dtype=object).reshape(-1, self.decisions)]), common
+        has_row = np.ones(self.decisions + len(lots), dtype=bool)
+        has_row[: self.decisions] = np.bincount(self.choice, minlength=self.decisions)[: self.decisions] > 0
+        sure = np.flatnonzero(has_row[: self.decisions])[:, None] == np.arange(self.decisions)
+        numerators = [sure.astype(int).astype(object) * common, np.array(lots, dtype=object)]
+        rows = (np.cumsum(has_row, dtype=self.choice.dtype) - 1)[self.choice]
+        return rows, np.vstack([part.reshape(-1, self.decisions) for part in numerators]), common
 
     def sums(self, measures: Measures) -> tuple[Integers, int]:
         """The numerators that each measure gives each decision, and the factor that they all have."""
         if not self.lots:
             return measures.sums(np.arange(measures.points), self.choice, self.decisions), 1
-        chances, common = self.whole_chances()
-        return measures.mixed(self.choice, chances), common
+        rows, chances, common = self.whole_chances()
+        return measures.mixed(rows, chances), common
 
     def rates(self, measures: Measures) -> Rates:
         tops, common = self.sums(measures)

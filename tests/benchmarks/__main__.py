@@ -7,6 +7,7 @@ import argparse
 import importlib
 import os
 import pkgutil
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -30,11 +31,15 @@ def main():
     names = parser.parse_args().names or known
     if unknown := [name for name in names if name not in known]:
         parser.error(f"there is no section {unknown[0]}")
-    for name in names:
-        start = time.perf_counter()
-        header, *rows = known[name]()
-        print(f"{name}, in {time.perf_counter() - start:.0f} s\n")
-        print(tabulate(rows, header, tablefmt="github", disable_numparse=True), end="\n\n", flush=True)
+    if len(names) > 1:  # a process's peak memory passes on to those that it starts
+        for name in names:
+            subprocess.run([sys.executable, "-m", "tests.benchmarks", name], check=True)
+        return
+    [name] = names
+    start = time.perf_counter()
+    header, *rows = known[name]()
+    print(f"{name}, in {time.perf_counter() - start:.0f} s\n")
+    print(tabulate(rows, header, tablefmt="github", disable_numparse=True), end="\n\n", flush=True)
 
 
 if __name__ == "__main__":

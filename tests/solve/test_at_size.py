@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import decidsl
+from decidsl.model.strategy import Strategy
 from tests.benchmarks.tasks import GOALS, Case
 
 
@@ -149,3 +150,10 @@ def test_of_many_tied_partitions_the_one_with_the_least_errors():
         1001, "0.1, 0.9", "no, open, yes", *lines, "subject to P(decide no | q = 0.9) <= 1e-12"
     ).solve()
     assert solution.to_dict()["strategy"] == ["no"] * 501 + ["yes"] * 501
+
+
+def test_exact_rates_need_no_table_of_decisions_by_decisions():
+    lot = tuple(Fraction(d in (0, 9_999), 2) for d in range(10_000))
+    rows, numerators, common = Strategy(10_000, np.array([7, 10_000, 7]), (lot,)).whole_chances()
+    assert numerators.shape == (2, 10_000) and common == 2
+    assert [np.flatnonzero(numerators[row]).tolist() for row in rows] == [[7], [0, 9_999], [7]]

@@ -221,8 +221,8 @@ def _in_whole_numbers(numbers: Sequence[Fraction]) -> tuple[Integers, int]:
 def _chances(strategy: Strategy, points: int) -> tuple[Integers, Indices, int]:
     """Rows of numerators by outcome, the row of each point of X, and the denominator."""
     if not isinstance(strategy, Plan):
-        chances, common = strategy.whole_chances()
-        return chances, strategy.choice, common
+        rows, chances, common = strategy.whole_chances()
+        return chances, rows, common
     ends = ends_of(strategy)
     shares, common = _in_whole_numbers([end.share for end in ends])
     chances = np.zeros((points, strategy.plans.outcomes), dtype=object)
