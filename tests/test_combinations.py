@@ -116,7 +116,7 @@ def test_every_feature_beside_confidence(feature, tmp_path):
         assert listed[0].reason in str(caught.value)
         return
     solution = (spec := loads(text, data={"cases": cases})).solve()
-    decided = solution.rule.predict({"x": [0, 1, 2, 3, 4]}, seed=0)
+    decided = solution.rule.predict({"x": [0, 1, 2, 3, 4]}, key="x")
     assert decided[:2] + decided[3:] == ["a", "a", "b", "b"] and (feature == "lots" or decided[2] == "a")
     solution.certificate().save(tmp_path / "proof.json")
     assert verify(tmp_path / "proof.json", spec).valid

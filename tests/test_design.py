@@ -4,14 +4,10 @@ import ast
 from graphlib import TopologicalSorter
 from pathlib import Path
 
-import cvxpy as cp
-import pytest
-
 import decidsl
-from decidsl.solve import formulation
 
 PACKAGE = Path(decidsl.__file__).parent
-SPECS = sorted((Path(__file__).parents[1] / "specs").glob("*.dec"))
+SPECS = Path(__file__).parents[1] / "specs"
 
 
 def name_of(path):
@@ -32,26 +28,7 @@ def test_no_modules_import_each_other_even_in_functions_or_for_types():
     assert len(list(TopologicalSorter(imports).static_order())) == len(paths)
 
 
-@pytest.mark.parametrize("path", SPECS, ids=lambda path: path.stem)
-def test_a_shipped_spec_solves_the_one_formulation(path, monkeypatch):
-    made, solved = [], []
-    real_record, real_solve = formulation.Formulation, cp.Problem.solve
-
-    def record(problem, *rest):
-        made.append(problem)
-        return real_record(problem, *rest)
-
-    def solve(problem, *arguments, **options):
-        solved.append(problem)
-        return real_solve(problem, *arguments, **options)
-
-    monkeypatch.setattr(formulation, "Formulation", record)
-    monkeypatch.setattr(cp.Problem, "solve", solve)
-    assert decidsl.load(path).solve().status == "optimal"
-    assert solved and all(any(problem is other for other in made) for problem in solved)
-
-
 def test_the_whole_problem_has_the_users_names():
-    problem = decidsl.load(SPECS[0].parent / "neyman_pearson.dec").to_cvxpy().problem
+    problem = decidsl.load(SPECS / "neyman_pearson.dec").to_cvxpy().problem
     assert [variable.name() for variable in problem.variables()] == ["strategy"]
     assert [constraint.label for constraint in problem.constraints] == ["overlooked", "one decision"]

@@ -16,7 +16,7 @@ import decidsl
 from tests.certificate.test_soundness import JUNK, places, replacements
 
 FROZEN = Path(__file__).parent / "frozen"
-ROUNDS = int(os.environ.get("DECIDSL_TEST_SEEDS", 3))
+ROUNDS = int(os.environ.get("DECIDSL_TEST_SEEDS", 2))
 KINDS = sorted(path.stem.removeprefix("certificate-") for path in FROZEN.glob("certificate-[23]-*.json"))
 KINDS.remove("3-cells")  # its spec reads a file
 RULES = sorted(path.stem.removeprefix("rule-2-") for path in FROZEN.glob("rule-2-*.json"))

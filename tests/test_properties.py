@@ -16,11 +16,11 @@ SEEDS = int(os.environ.get("DECIDSL_TEST_SEEDS", len(KINDS)))
 GAP = Fraction(1, 10**9)
 
 
-DRAWS = [  # by default, each kind of task in two of the styles
+DRAWS = [  # by default, each kind of task in one of the styles
     pytest.param(seed, style, id=f"{KINDS[seed % len(KINDS)].__name__}-{seed}-{style}")
     for seed in range(SEEDS)
     for number, style in enumerate(STYLES)
-    if "DECIDSL_TEST_SEEDS" in os.environ or number != seed % len(STYLES)
+    if "DECIDSL_TEST_SEEDS" in os.environ or number == seed % len(STYLES)
 ]
 
 

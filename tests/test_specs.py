@@ -7,6 +7,7 @@ from functools import partial
 from itertools import combinations_with_replacement, product
 from pathlib import Path
 
+import cvxpy as cp
 import numpy as np
 import pytest
 from scipy import integrate, optimize, sparse, stats
@@ -14,6 +15,7 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.metrics import precision_recall_curve, roc_curve
 
 import decidsl
+from decidsl.solve import formulation
 from tests.oracle import Model, best_partition, best_randomized, worst
 
 SPECS = Path(__file__).parent.parent / "specs"
@@ -501,12 +503,32 @@ def test_first_line_is_a_title(name):
     assert not title.endswith(".")
 
 
+@pytest.fixture
+def problems(monkeypatch):
+    """The cvxpy problems that the one formulation makes, and those that are solved."""
+    made, solved = [], []
+    real_record, real_solve = formulation.Formulation, cp.Problem.solve
+
+    def record(problem, *rest):
+        made.append(problem)
+        return real_record(problem, *rest)
+
+    def solve(problem, *arguments, **options):
+        solved.append(problem)
+        return real_solve(problem, *arguments, **options)
+
+    monkeypatch.setattr(formulation, "Formulation", record)
+    monkeypatch.setattr(cp.Problem, "solve", solve)
+    return made, solved
+
+
 @pytest.mark.parametrize("name", NAMES)
-def test_optimum_and_proof(name, tmp_path):
+def test_optimum_and_proof(name, problems, tmp_path):
     expected = OPTIMA[name]()
     spec = decidsl.load(SPECS / f"{name}.dec")
-    solution = spec.solve()
+    solution, (made, solved) = spec.solve(), problems
 
+    assert solved and set(map(id, solved)) <= set(map(id, made))
     assert solution.status == "optimal"
     assert float(GALLERY[name]) == float(f"{float(solution.objective):.3g}")
     if isinstance(expected, Fraction):

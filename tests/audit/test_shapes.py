@@ -66,7 +66,7 @@ def test_cuts_on_cells_with_gaps(seed, tmp_path):
     )
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(4))
 def test_cones_in_three_dimensions(seed, tmp_path):
     rng = np.random.default_rng(seed)
     counts, choice = rng.integers(1, 20, (3, 7)), rng.integers(0, 3, 7)

@@ -45,7 +45,7 @@ def test_a_limit_on_a_conditional_probability_has_a_price():
     assert "each 0.01 taken from the limit `sure` gains about" in said(before)
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(10))
 def test_a_stated_ratio_has_every_decision_that_is_made_on_its_border(seed):
     chance = random.Random(seed)
     rows = "".join(

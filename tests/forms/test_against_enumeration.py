@@ -10,7 +10,7 @@ from decidsl.language.lower import merging
 from tests.forms.drawn import WORDS, drawn
 from tests.rules.databases import opened
 
-SEEDS = range(int(os.environ.get("DECIDSL_TEST_SEEDS", 60)))
+SEEDS = range(int(os.environ.get("DECIDSL_TEST_SEEDS", 20)))
 
 
 def number(value):

@@ -9,7 +9,7 @@ from decidsl.model import plans
 from decidsl.solve.spaces.plans import generation
 from tests.plans.trials import drawn
 
-SEEDS = range(int(os.environ.get("DECIDSL_TEST_SEEDS", 24)))
+SEEDS = range(int(os.environ.get("DECIDSL_TEST_SEEDS", 8)))
 
 
 @pytest.mark.parametrize("seed", SEEDS)

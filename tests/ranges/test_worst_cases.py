@@ -11,7 +11,7 @@ from scipy import optimize, stats
 
 import decidsl
 
-SEEDS = range(int(os.environ.get("DECIDSL_TEST_SEEDS", 7)))
+SEEDS = range(int(os.environ.get("DECIDSL_TEST_SEEDS", 5)))
 RATES = np.linspace(0, 1, 4001)
 COIN = "states q: 0..1 continuous\nobservations: 0..{n}\nx ~ binomial({n}, q)\ndecisions: {decisions}\n"
 

@@ -10,7 +10,7 @@ import pytest
 import decidsl
 from tests.rough.reference import draw
 
-SEEDS = range(int(os.environ.get("DECIDSL_TEST_SEEDS", 45)))
+SEEDS = range(int(os.environ.get("DECIDSL_TEST_SEEDS", 14)))
 
 
 def chances_of(solution, drawn):

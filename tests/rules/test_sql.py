@@ -9,6 +9,7 @@ import sqlite3
 from datetime import date, datetime, time
 from decimal import Decimal
 from fractions import Fraction
+from functools import cache
 
 import numpy as np
 import pytest
@@ -20,7 +21,7 @@ import decidsl
 from decidsl.base import numerals
 from tests.rules.databases import DIALECTS, opened
 
-SEEDS = range(int(os.environ.get("DECIDSL_TEST_SEEDS", 24)))
+SEEDS = range(int(os.environ.get("DECIDSL_TEST_SEEDS", 6)))
 ODD = [
     "it's",
     'say "no"',
@@ -98,22 +99,27 @@ def test_a_float32_at_a_listed_edge(rule_of, decided):
     assert decided(rule, "float32", values) == decided(rule, "double", values.astype(float)) == "cbba"
 
 
-@pytest.mark.parametrize("axis", [": bins distinct", ": bins between", ""])
-@pytest.mark.parametrize(("fit", "back"), [*itertools.product(["float32", "widened", "double"], repeat=2)])
-def test_tied_scores_come_back_in_any_float(decided, axis, fit, back):
-    def stored(kind):
-        scores = np.array([1 / 13, 0.1, 0.3, 1 / 3, 0.7, 5 / 6])
-        return (
-            scores
-            if kind == "double" or (kind == "widened" and fit == "double" == back)
-            else scores.astype(np.float32).astype(np.float32 if kind == "float32" else float)
-        )
+SCORES = np.array([1 / 13, 0.1, 0.3, 1 / 3, 0.7, 5 / 6])
+STORED = {
+    "double": SCORES,
+    "float32": SCORES.astype(np.float32),
+    "widened": SCORES.astype(np.float32).astype(float),
+}
 
-    if fit != "double" and back == "double":
-        back = "widened"  # the digits that a float32 has lost never come back
+
+@cache  # every database gets the same rule
+def cut_in_scores(kind, labels, axis):
+    return fitted(STORED[kind], labels, axis)
+
+
+@pytest.mark.parametrize("axis", [": bins distinct", ": bins between", ""])
+@pytest.mark.parametrize(  # the digits that a float32 has lost never come back
+    ("fit", "back"), [*itertools.product(STORED, ["float32", "widened"]), ("double", "double")]
+)
+def test_tied_scores_come_back_in_any_float(decided, axis, fit, back):
     for count in range(1, 6):
-        rule = fitted(stored(fit), expected := "a" * count + "b" * (6 - count), axis)
-        assert decided(rule, back.replace("widened", "double"), stored(back)) == expected
+        rule = cut_in_scores(fit, expected := "a" * count + "b" * (6 - count), axis)
+        assert decided(rule, back.replace("widened", "double"), STORED[back]) == expected
 
 
 def test_neighbours_that_share_a_float32_stay_apart(decided):

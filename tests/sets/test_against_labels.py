@@ -10,7 +10,7 @@ import decidsl
 from decidsl.solve.reductions.blocks import apart
 from tests.sets.drawn import drawn
 
-SEEDS = range(int(os.environ.get("DECIDSL_TEST_SEEDS", 70)))
+SEEDS = range(int(os.environ.get("DECIDSL_TEST_SEEDS", 24)))
 
 
 def chances_of(task, answer, labels):

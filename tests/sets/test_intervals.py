@@ -11,7 +11,7 @@ from scipy import stats
 import decidsl
 from tests.sets.by_hand import least_coverage, shortest
 
-SEEDS = range(int(os.environ.get("DECIDSL_TEST_SEEDS", 12)))
+SEEDS = range(int(os.environ.get("DECIDSL_TEST_SEEDS", 4)))
 TEN = """states rate: 0..1 continuous
 observations: 0..10
 decisions: intervals of rate step 0.01

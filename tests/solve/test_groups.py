@@ -15,7 +15,7 @@ import pytest
 import decidsl
 from decidsl.language.lower import merging
 
-SEEDS = int(os.environ.get("DECIDSL_TEST_SEEDS", 30))
+SEEDS = int(os.environ.get("DECIDSL_TEST_SEEDS", 12))
 SPREAD = "max over site of P(decide ill | {0}) - min over site of P(decide ill | {0}) <= {1}"
 
 

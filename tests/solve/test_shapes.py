@@ -14,9 +14,9 @@ import pytest
 
 import decidsl
 from decidsl.language.lower import merging
-from tests.oracle import KINDS, draw
+from tests.oracle import draw
 
-SEEDS = int(os.environ.get("DECIDSL_TEST_SEEDS", len(KINDS)))
+SEEDS = int(os.environ.get("DECIDSL_TEST_SEEDS", 16))
 
 
 def check_proof(spec, solution, folder):

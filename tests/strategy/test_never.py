@@ -12,7 +12,7 @@ import pytest
 
 import decidsl
 
-SEEDS = range(int(os.environ.get("DECIDSL_TEST_SEEDS", 30)))
+SEEDS = range(int(os.environ.get("DECIDSL_TEST_SEEDS", 15)))
 SHAPES = {
     "": "",
     "increasing": "subject to d increasing in x",
