@@ -89,3 +89,18 @@ def test_a_frozen_certificate_still_verifies(name, objective, term):
     verdict = decidsl.verify(path, decidsl.loads("\n".join(lines)))
     assert verdict.valid and verdict.objective == verdict.bound
     assert float(verdict.objective) == pytest.approx(objective, rel=1e-12) and term in str(verdict)
+
+
+@pytest.mark.parametrize("batches", ["2 batches", "2 fixed batches"])
+@pytest.mark.parametrize("most", [1000, 30_000])
+def test_a_certificate_with_more_draws_than_any_spec_is_refused_at_once(batches, most, tmp_path):
+    text = f"""states rate: 0.2, 0.8
+observations x: 0, 1
+x ~ binomial(1, rate)
+repeat x up to 4 times in {batches}
+minimize max over rate of error"""
+    decidsl.loads(text).solve().certificate().save(path := tmp_path / "proof.json")
+    certificate = json.loads(path.read_text(encoding="utf-8"))
+    certificate["task"]["plan"]["most"] = most
+    with pytest.raises(fields.TooLarge, match="DECIDSL_MAX_PLAN_STEPS"):
+        kernel.check(certificate)

@@ -5,6 +5,8 @@ A path goes on with one result of a draw or another, so the cost of a batch is c
 time.
 """
 
+import math
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
@@ -13,7 +15,7 @@ from itertools import repeat
 from operator import add, itemgetter, mul
 from typing import Any
 
-from ..fields import check_memory, get, index, require
+from ..fields import TooLarge, check_memory, get, index, require, whole
 from ..model import Model
 from ..task import Inequality
 from .draws import Draws
@@ -29,11 +31,23 @@ class Batches(Draws):
     def __init__(self, data: Any, model: Model) -> None:
         super().__init__(data, model)
         self.modules += ("spaces/batches.py",)
+        if not self.sizes:
+            self.check_steps()
         self.places = cache(self._places)
         self.children = cache(self._children)
         self.last_chances = cache(self._last_chances)
         self.orders = cache(lambda size: self.outcomes_of(size)[1])
         self.ancestry = cache(self._ancestry)
+
+    def check_steps(self) -> None:
+        """Refuses more draws than the solver takes. Each cell has a cost for each size of the next batch."""
+        most = whole(os.environ.get("DECIDSL_MAX_PLAN_STEPS", 10_000_000))
+        steps = 0
+        for size in range(self.most + 1):
+            cells = len(self.parts) * math.prod(math.comb(size + n - 1, size) for n in self.lengths)
+            steps += cells * (1 + (self.most - size) * (self.layers > 1))
+            if steps > most:
+                raise TooLarge(f"its plans have over {most} steps; raise DECIDSL_MAX_PLAN_STEPS to go on")
 
     def may_split(self, node: Any) -> bool:
         """Fixed sizes are not left to chance."""
