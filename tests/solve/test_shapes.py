@@ -14,7 +14,7 @@ import pytest
 
 import decidsl
 from decidsl.language.lower import merging
-from tests.oracle import draw
+from tests.oracle import combined, draw
 
 SEEDS = int(os.environ.get("DECIDSL_TEST_SEEDS", 16))
 
@@ -85,6 +85,15 @@ def test_following_the_likelihoods(seed, tmp_path):
         assert (solution.status, found and task.scores(found)) == (
             ("optimal", best) if best else ("infeasible", False)
         )
+
+
+def test_the_best_partition_is_found_where_only_a_thin_cone_of_weights_gives_it(tmp_path):
+    """The likelihoods of the three points are linearly independent, so every partition follows them."""
+    task = combined.draw(8585)
+    assert task.features == {"follows", "negative_binomial", "precision", "subsets"}
+    solution = (spec := decidsl.loads(task.text)).solve()
+    assert solution.status == "optimal" and [float(solution.objective)] == pytest.approx(task.optimum())
+    check_proof(spec, solution, tmp_path)
 
 
 GOALS = {

@@ -46,6 +46,10 @@ class Shape(ABC):
         """Partitions with the shape that need no search."""
         return constants
 
+    def alike(self, program: Program, partition: Indices, clock: Clock) -> Iterator[Indices]:
+        """Partitions with the shape that may decide as this one does, though its search missed them."""
+        return iter(())
+
 
 @frozen(eq=False)
 class Partitions(ABC):

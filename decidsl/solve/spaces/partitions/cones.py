@@ -1,13 +1,14 @@
 """`follows likelihoods` in more than two dimensions: a local search over the weights of a Bayes rule.
 
 It starts from the multipliers, and moves one weight at a time by an exact line search: along such a line
-the points change their decision one by one. Nothing but the randomized optimum bounds what it finds.
+the points change their decision one by one. A linear program finds the weights of a given partition.
 """
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 import numpy as np
+from scipy import sparse
 
 from decidsl.base import numerals
 from decidsl.base.clock import Clock
@@ -18,7 +19,9 @@ from decidsl.model.forbidden import forbidden
 from decidsl.model.rationals import Floats, Indices, Mask
 from decidsl.model.task import Task
 from decidsl.solve.linear.column_generation import MasterSolution
+from decidsl.solve.linear.highs import best_values
 from decidsl.solve.linear.program import Program
+from decidsl.solve.linear.standard_form import LinearProgram
 from decidsl.solve.search.outcome import Outcome, SearchLimits
 from decidsl.solve.spaces.partitions.base import Shape
 from decidsl.solve.spaces.partitions.scanned import best_known, constants
@@ -29,6 +32,7 @@ _NEAR = 100  # the points on each side of a weight that one line search looks at
 _SHAKES = (0.01, 0.05, 0.25)  # how far the weights are moved, relatively, to leave a local optimum
 _PENALTY = 1e3  # for overdrawing a limit by all of its budget, in units of the cost
 _SLACK = 1e-12  # floats may err by so much of a budget; the exact check follows
+_MOST_ENTRIES = 1_000_000  # in the program for the weights of a partition
 _DIGITS = (2, 3, 4, 6, 9, 12)
 
 
@@ -56,6 +60,10 @@ class Cones(Shape):
             kept = [] if best.partition is None else [best.partition]
             best = best_known(root, [*kept, *self._exactly(program, weights)])
         return best
+
+    def alike(self, program: Program, partition: Indices, clock: Clock) -> Iterator[Indices]:
+        if (weights := _separating(program, partition, clock)) is not None:
+            yield from self._exactly(program, weights)
 
     def finished(self, partition: Indices, with_default: Indices) -> tuple[Indices, Weights]:
         return with_default, self._forms[partition.tobytes()]
@@ -92,6 +100,31 @@ def _form(program: Program, weights: Floats, digits: int) -> Weights:
         for m, row in program.positions.items()
     }
     return Weights({m: row for m, row in rows.items() if any(row)})
+
+
+def _separating(program: Program, partition: Indices, clock: Clock) -> Floats | None:
+    """Weights under which each point's own decision is cheapest by a margin, if there are any."""
+    table = program.measures.floats.T * _likelihoods(program)
+    if 2 * table.size * program.outcomes > _MOST_ENTRIES:
+        return None
+    sizes = table.max(axis=1)
+    points, rivals = np.nonzero((partition[:, None] != np.arange(program.outcomes)) & (sizes > 0)[:, None])
+    decisions = sparse.eye_array(program.outcomes, format="csr")
+    signs = sparse.kron(decisions[partition[points]] - decisions[rivals], np.ones((1, table.shape[1])), "coo")
+    likelihoods = table[points] / sizes[points, None]
+    entries = signs.data * likelihoods[signs.row, signs.col % table.shape[1]]
+    rows, columns = signs.shape
+    lp = LinearProgram(
+        cost=np.ones(columns),
+        matrix=sparse.csr_array((entries, signs.coords), shape=signs.shape),
+        right=-np.ones(rows),
+        equal=np.zeros(rows, dtype=bool),
+        lower=np.zeros(columns),
+        upper=np.full(columns, np.inf),
+        integer=np.zeros(columns, dtype=bool),
+    )
+    found = best_values(lp, clock)
+    return None if found is None else found.reshape(program.outcomes, -1)
 
 
 def _local_optima(program: Program, start: Floats, lines: int, clock: Clock) -> Iterator[Floats]:

@@ -45,6 +45,7 @@ from decidsl.solve.spaces.partitions.ordered import OrderedPartitions
 from decidsl.solve.spaces.partitions.randomized import Hints, best_mixture
 from decidsl.solve.spaces.partitions.runs import Runs
 from decidsl.solve.spaces.partitions.saddle import SaddlePoint
+from decidsl.solve.spaces.partitions.scanned import best_known
 from decidsl.solve.spaces.partitions.sparse import is_sparse, sparse_optimum
 from decidsl.solve.spaces.partitions.tails import with_plain_tails
 from decidsl.solve.spaces.partitions.thresholds import with_thresholds
@@ -137,12 +138,14 @@ class PartitionSpace(Space):
         hints = [_capping(relaxed.program, start.after)] if start.after else []
         if found := partitions.best_partition(root, known, limits, clock):
             if found.cost != found.proof.bound and not (limits.nodes or found.proof.scan or clock.expired):
-                # Branch and bound knows nothing of a shape, so only its bound is of use.
+                # Branch and bound knows nothing of a shape: its bound holds, and its partition may have it.
                 known = [] if found.partition is None else [found.partition]
                 brief = replace(limits, polish=0, nodes=_WIDER_NODES)
-                found = replace(
-                    found, proof=best_partition(partitions, root, known, hints, brief, clock).proof
-                )
+                wider = best_partition(partitions, root, known, hints, brief, clock)
+                if partitions.shape and wider.partition is not None and wider.cost != found.cost:
+                    alike = partitions.shape.alike(relaxed.program, wider.partition, clock)
+                    found = best_known(root, [*known, *alike])
+                found = replace(found, proof=wider.proof)
             return relaxed.with_outcome(found)
         # Of tied optima, one that is also best on the other terms is mixed at few points and has plain tails.
         # Under an order that takes long, and in a small X the partition's own ties are settled later.
