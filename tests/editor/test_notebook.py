@@ -39,7 +39,7 @@ def test_a_notebook(tmp_path):
             str(tmp_path),
         ]
     )
-    manager.start_kernel()
+    manager.start_kernel(cwd=str(tmp_path))
     client = manager.client()
     try:
         client.start_channels()
