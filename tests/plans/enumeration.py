@@ -90,20 +90,22 @@ class Task:
         decision."""
         actions = cache(self.actions)
 
-        def from_layer(paths):
+        def from_layer(paths, before):
             if not paths:
                 yield {}
                 return
             for choice in filter(lambda own: self.in_order(paths, own), product(*map(actions, paths))):
-                stops, later = {}, Counter()
+                stops, later, steps = {}, Counter(), dict(zip(paths, choice, strict=True))
+                if self.trend and not self.in_order(before, [if_idle(own, steps) for own in before.values()]):
+                    continue
                 for (point, count), action in zip(paths.items(), choice, strict=False):
                     if isinstance(action, int):
                         stops[point, action] = count
                     else:
                         later.update({child: count * ways for child, ways in Counter(action).items()})
-                yield from (stops | rest for rest in from_layer(later))
+                yield from (stops | rest for rest in from_layer(later, steps))
 
-        return from_layer(dict.fromkeys(self.roots(), 1))
+        return from_layer(dict.fromkeys(self.roots(), 1), {})
 
     def in_order(self, points, choice):
         looks = {}
@@ -127,6 +129,12 @@ class Task:
         weight = cache(lambda point, d: [self.weight(piece, point, d) for piece in pieces])
         for plan in self.plans():
             yield [sum(n * weight(*stop)[i] for stop, n in plan.items()) for i in range(len(pieces))]
+
+
+def if_idle(action, next_steps):
+    """The decision of a batch whose every result leads straight to it, or else the action itself."""
+    first, *others = {action} if isinstance(action, int) else {next_steps[point] for point in action}
+    return first if isinstance(first, int) and not others else action
 
 
 def best_without_lots(task):

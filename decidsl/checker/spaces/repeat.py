@@ -84,14 +84,13 @@ class Repeat(Batches):
         A point that a plan does not reach can copy one that it does, with no change to any rate. So if there
         is a rival, one keeps the order at all points, and an action that no such look has can be closed.
         """
-        if not self.order or not seen[1]:
-            return region
-        layer = self.layer(seen, region)
-        before = {x: self.open_at(region, x, layer) for x in self.look(self.point(seen))}
-        kept = self.rising(before)
-        region = region | {x: actions for x, actions in kept.items() if actions != before[x]}
-        if not all(kept.values()):
-            return None
+        if self.order and seen[1]:
+            layer = self.layer(seen, region)
+            before = {x: self.open_at(region, x, layer) for x in self.look(self.point(seen))}
+            kept = self.rising(before)
+            region = region | {x: actions for x, actions in kept.items() if actions != before[x]}
+            if not all(kept.values()):
+                return None
         return self.without_idling(region) if self.counts_idle else region
 
     def look(self, point: int) -> list[int]:
