@@ -153,6 +153,28 @@ def test_a_shape_that_the_best_rule_has_costs_nothing(shape, tmp_path):
     assert_optimum(solved(f"{WIDE}{POWER}subject to d {shape}\n", tmp_path), best_interval(A, WIDE_B, 0.2))
 
 
+FOLLOWS, RISES = "subject to d follows likelihoods\n", "subject to d increasing in x\n"
+SIZE = "maximize P(decide b | b)\nsubject to P(decide b | a) <= 10%\n"
+
+
+@pytest.mark.parametrize("third", ["", ", c"])
+def test_no_cut_off_follows_a_ratio_that_rises_on_both_sides(third, tmp_path):
+    """The wide state is likeliest in both tails, so only a constant rule has both shapes."""
+    text = f"states: a, b{third}\ndecisions: a, b\nobservations x: continuous\n"
+    text += "x ~ normal(if b then 1 else 0, if b then 3 else if a then 1 else 2)\n"
+    text += SIZE + "subject to P(decide b | c) <= 30%\n" * bool(third)
+    assert solved(text + FOLLOWS + RISES, tmp_path).objective == 0
+
+
+@pytest.mark.parametrize("order", ["", RISES])
+def test_a_stretch_of_equal_ratios_may_be_cut(order, tmp_path):
+    text = HEAD + "x ~ uniform(if a then 0 else 0.2, if a then 1 else 1.2)\n" + SIZE + FOLLOWS + order
+    assert_optimum(solution := solved(text, tmp_path), 0.2 + 0.1, -1)
+    spec = decidsl.loads(text)
+    assert spec.evaluate(solution.rule).kept
+    assert not spec.evaluate("if x >= 0.9 and x < 1 then b else a").kept
+
+
 def test_with_too_few_cuts_the_gap_stays_open(tmp_path):
     solution = solved(WIDE + POWER + "subject to d has at most 1 cut in x\n", tmp_path)
     assert solution.status == "feasible"

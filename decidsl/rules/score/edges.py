@@ -2,20 +2,19 @@
 
 from dataclasses import replace
 from fractions import Fraction
-from itertools import pairwise
 from pathlib import Path
 
 from decidsl.data.spelling import loosely
 from decidsl.language.compiler import Compiled, edges_of_rule
 from decidsl.language.loading import Loaded, with_inputs
 from decidsl.model.axes import Axis
-from decidsl.model.continuous import Continuous, Edges
+from decidsl.model.continuous import Edges
 from decidsl.model.forbidden import has_never
 from decidsl.model.spaces import FollowsLikelihoods
 from decidsl.rules.score.given import GivenRule
 from decidsl.rules.score.sets import ends_of, sets_of
 from decidsl.rules.stored import is_json, read_rule
-from decidsl.solve.spaces.edges.grid import first_edges
+from decidsl.solve.spaces.edges.likelihoods import with_grid
 
 
 def with_rule_edges(spec: Loaded, rule: GivenRule) -> Loaded:
@@ -23,7 +22,7 @@ def with_rule_edges(spec: Loaded, rule: GivenRule) -> Loaded:
     if continuous := spec.task.continuous:
         edges = _edges_on(spec.compiled, rule, spec.task.observations[continuous.axis])
         if isinstance(spec.task.shape, FollowsLikelihoods):
-            edges = _with_grid(continuous, edges)
+            edges = with_grid(continuous, edges)
         return with_inputs(spec, replace(spec.inputs, edges=edges))
     rule_edges = _further_edges(spec.compiled, rule)
     return spec if rule_edges is None else with_inputs(spec, replace(spec.inputs, rule_edges=rule_edges))
@@ -59,13 +58,3 @@ def _further_edges(compiled: Compiled, rule: GivenRule) -> dict[str, Edges] | No
     if task.plans or not (axes or has_never(task)):
         return None
     return {axis.name: _edges_on(compiled, rule, axis) for axis in axes}
-
-
-def _with_grid(continuous: Continuous, edges: Edges) -> Edges:
-    """The edges with a grid added, on which to judge a shape: two bins always follow the likelihoods.
-
-    No new bin is thin, so that an edge which was rounded for the reader is no breach.
-    """
-    grid = sorted(first_edges(continuous))
-    room = min((high - low for low, high in pairwise(grid)), default=continuous.spread) / 2
-    return tuple(sorted({*edges, *(new for new in grid if all(abs(new - old) >= room for old in edges))}))

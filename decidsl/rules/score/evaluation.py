@@ -35,6 +35,7 @@ from decidsl.rules.score.shapes import Solve, has_shape
 from decidsl.rules.score.verdicts import Verdict, verdicts_of
 from decidsl.rules.stored import is_json, read_rule
 from decidsl.solve.settings import TIME_LIMIT
+from decidsl.solve.spaces.edges.likelihoods import with_ties_whole
 from decidsl.solve.uncertainty.scenarios import Scenarios
 
 
@@ -170,7 +171,11 @@ def _has_shape(
             _decided(compiled.task, strategy, at, on_new_cases=False)
         except SpecError:
             return None
-    return has_shape(compiled.task, np.maximum(strategy.choice, 0), solve)
+    task, partition = compiled.task, np.maximum(strategy.choice, 0)
+    may_cut_ties = task.continuous and not isinstance(task.shape, OfCuts)
+    partitions = with_ties_whole(task, partition) if may_cut_ties else [partition]
+    verdicts = (has_shape(task, each, solve) for each in partitions)
+    return next((verdict for verdict in verdicts if not verdict), True)
 
 
 def _strategy(compiled: Compiled, rule: GivenRule, at: Place) -> Strategy:

@@ -6,6 +6,7 @@ from fractions import Fraction
 
 from decidsl.base.clock import Clock, Interrupted
 from decidsl.model.expression import ONE, ZERO, value_of
+from decidsl.model.spaces import FollowsLikelihoods
 from decidsl.model.task import Task
 from decidsl.solve.problem import Problem
 from decidsl.solve.search.outcome import SearchLimits
@@ -20,6 +21,7 @@ from decidsl.solve.spaces.edges.intervals import (
     partition_of,
     shortened,
 )
+from decidsl.solve.spaces.edges.likelihoods import follows_likelihoods
 from decidsl.solve.spaces.edges.lines import continuous_of, edges_of
 from decidsl.solve.spaces.edges.restricted import mixed_borders, on_grid, rule_of, sorted_ties
 from decidsl.solve.spaces.partitions.space import PartitionSpace
@@ -48,13 +50,19 @@ class Rounding:
         self._grid = stage.member.space.task
         self._allowance = stage.problem.allowance(gap, stage.cost)
         self._is_shaped = bool(task.shape and stage.problem.search)
+        # With no order, the best rule follows the likelihoods of itself.
+        self._may_stray = self._is_shaped and bool(task.order) and isinstance(task.shape, FollowsLikelihoods)
 
     def candidates(self, start: Start) -> Iterator[Feasible]:
         """Yields allowed rules, the plainest first. With no order or shape, the first nearly always does."""
         optimum = self._stage.member
         assert optimum
         used = edges_in_use(self._grid, optimum.strategy)
-        if not self._problem.equalities:
+        if self._may_stray:
+            shapeless = Rounding(replace(self._task, shape=None), self._stage, self._gap, self._clock)
+            rules = (rule_of(found.member) for found in shapeless.candidates(start))
+            yield from filter(None, map(self._judged, rules))
+        elif not self._problem.equalities:
             yield from self._shortened(optimum)
         if not self._problem.search:
             yield from filter(None, [self._solved(used)])
@@ -139,7 +147,15 @@ class Rounding:
         assert stage.member and stage.cost is not None
         used = edges_in_use(task, stage.member.strategy) | set(continuous_of(task).named)
         fewer = self._solved(used) if len(edges_of(task)) > len(used or edges_of(self._task)) else None
-        return fewer or Feasible(stage.member, value_of(self._problem.cost, stage.member.rates))
+        if fewer or self._strays(stage.member):
+            return fewer
+        return Feasible(stage.member, value_of(self._problem.cost, stage.member.rates))
+
+    def _strays(self, member: Member) -> bool:
+        """Whether it follows the likelihoods of its own bins only, and not the densities."""
+        if not self._may_stray:
+            return False
+        return not follows_likelihoods(self._task, self._problem, rule_of(member), self._clock)
 
     def _zoomed(self, known: list[Fraction]) -> Iterator[Feasible]:
         """Searches ever finer grids around a rule's edges, where the Bayes rule lacks the allowed shape."""
@@ -147,7 +163,8 @@ class Rounding:
         step = power_below(continuous.spread) / 10
         low, high = continuous.reach
         idle = 0
-        best = self._solved({*first_edges(continuous), *known}) or self._solved(edges_of(self._grid))
+        starts = ({*first_edges(continuous), *known}, edges_of(self._grid), ())
+        best = next(filter(None, map(self._solved, starts)), None)
         for _ in range(_ZOOMS):
             if best is None or idle > _IDLE or self._clock.expired:
                 break
