@@ -28,7 +28,7 @@ from tests.language.test_any_input import mutated
 from tests.oracle.combined import draw, with_features
 
 WIDE = "DECIDSL_TEST_SEEDS" in os.environ
-QUICK = 102, 103, 106, 112, 133, 135, 164, 169, 205, 209, 238, 11235  # these cover each statement
+QUICK = 102, 103, 106, 112, 133, 135, 164, 169, 205, 209, 238, 11235, 19866  # these cover each statement
 SEEDS = range(int(os.environ["DECIDSL_TEST_SEEDS"])) if WIDE else QUICK
 NEAR = 2e-5  # covers the gap of a range or a continuous observation, and the reference's grid
 FEATURES = {

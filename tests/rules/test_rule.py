@@ -174,7 +174,7 @@ def test_a_large_rule_is_stored_in_runs(tmp_path):
     assert str(rule).splitlines()[-2] == "... and 959 more lines"
 
 
-@pytest.mark.filterwarnings("ignore:.*lot by position")
+@pytest.mark.filterwarnings("ignore:.*from the seed and the position")
 def test_lots_are_seeded_and_fair():
     rule, rows = load_rule(FROZEN), [("north", 5)] * 30_000
     drawn = rule.predict(rows, seed=4)
@@ -192,7 +192,7 @@ def test_lots_are_exact_beyond_the_bits_first_drawn(monkeypatch):
     assert stats.chisquare([seen[0], seen[2], seen[3]], [1000, 2000, 4000]).pvalue > 0.001
 
 
-@pytest.mark.filterwarnings("ignore:.*lot by position")
+@pytest.mark.filterwarnings("ignore:.*from the seed and the position")
 def test_a_chance_may_have_more_digits_than_a_spec_may_write(tmp_path):
     lot = (F(1, 7**6000), 1 - F(1, 7**6000))
     rule = reloaded(rule_for(f"observations: a, b\n{counts('ab')}", [2, 0], (lot,)), tmp_path)

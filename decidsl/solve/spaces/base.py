@@ -238,6 +238,10 @@ class Space(ABC):
         """Whether its randomized optimum is within reach. If not, only its own search solves its problems."""
         return True
 
+    def holding(self, member: Member) -> "Space":
+        """The space with this one's task in which the member's mixture names its points."""
+        return self
+
     def shaped(self, choice: Indices, strategy: Strategy) -> tuple[Strategy, ShapeWitness | None]:
         """A search's result as it is to be used, and what shows that it has the task's shape."""
         return strategy, None

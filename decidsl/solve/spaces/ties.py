@@ -14,7 +14,7 @@ def among_optima(stage: Stage, cost: Expression, search: SearchLimits | None, cl
     """Minimizes another cost among the strategies as good as the stage's. With no time, that one stays."""
     assert stage.member and stage.cost is not None
     problem = replace(stage.problem.then(stage.cost, cost), search=search)
-    found = stage.space.solve(problem, clock, Start([stage.member], stage))
+    found = stage.space.holding(stage.member).solve(problem, clock, Start([stage.member], stage))
     return (
         found
         if found.member

@@ -20,7 +20,7 @@ from decidsl.solve.linear.column_generation import Bound, Column, MasterSolution
 from decidsl.solve.linear.program import Program
 from decidsl.solve.problem import Problem
 from decidsl.solve.search.outcome import SearchLimits
-from decidsl.solve.spaces.base import Space, Stage, Start
+from decidsl.solve.spaces.base import Member, Space, Stage, Start
 from decidsl.solve.spaces.plans.flows import flow_unknowns
 from decidsl.solve.spaces.plans.generation import FloatProgram
 from decidsl.solve.spaces.plans.induction import ScaledChances
@@ -49,6 +49,11 @@ class PlanSpace(Space):
 
     def unrestricted(self) -> Space | None:
         return PlanSpace(self.task, self.plans, None) if self._order else None
+
+    def holding(self, member: Member) -> Space:
+        # Where sizes are picked, the best plan may be from an earlier solve, and so on another graph.
+        assert isinstance(member.space, PlanSpace)
+        return self if member.space.plans is self.plans else member.space.at(self.task)
 
     def unknowns(self, weights: sparse.csr_array) -> Unknowns:
         self.plans.check(self.plans.whole_size)
