@@ -156,6 +156,30 @@ def test_a_rough_prior_goes_with_repeated_draws(tmp_path):
     assert verified(spec, solution, tmp_path) and str(solution)
 
 
+def test_a_rough_prior_goes_with_fixed_batches(tmp_path):
+    text = TABLE + "prior: a 0.5, b 0.5\ninterventions z: around p(k) by between(0.4, 0.7)\n"
+    spec = decidsl.loads(
+        text + "repeat x up to 3 times in 2 fixed batches\nminimize max over z of (error + E(times(x)) / 50)"
+    )
+    rates = np.array([0.3, 0.8])
+
+    def decided(draws):
+        """The cost in each state, if the plan decides a or b after so many draws."""
+        return np.array([[0, 1], [1, 0]]) + draws / 50
+
+    def observed(draws, later):
+        """The costs of all plans that draw a batch, and go on in one of these ways at each count."""
+        chances = [stats.binom.pmf(count, draws, rates) for count in range(draws + 1)]
+        return [(np.array(ways) * chances).sum(axis=0) for ways in product(later, repeat=draws + 1)]
+
+    costs = [*decided(0)]
+    for first, second in (1, 1), (1, 2), (2, 1):
+        costs += observed(first, [*decided(first), *observed(second, decided(first + second))])
+    best = min(max(cost @ [0.4, 0.6], cost @ [0.6, 0.4]) for cost in costs)
+    solution = spec.solve()
+    assert float(solution.objective) == pytest.approx(best) and verified(spec, solution, tmp_path)
+
+
 def test_a_precision_under_the_stated_table_with_a_safe_limit(tmp_path):
     text = TABLE + "prior: a 0.5, b 0.5\ninterventions z: around p(x | k) by contamination(10%)\n"
     spec = decidsl.loads(text + "maximize P(b | decide b, z = nominal)\nsubject to error(b) <= 0.3 for all z")
