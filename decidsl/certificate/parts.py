@@ -4,6 +4,7 @@ from itertools import compress
 
 import numpy as np
 
+from decidsl.certificate.numbers import Record
 from decidsl.checker.measures import Measure
 from decidsl.checker.model import Model
 from decidsl.checker.spaces.cells import Cells
@@ -16,7 +17,8 @@ from decidsl.checker.spaces.ordered import Ordered
 from decidsl.checker.spaces.otherwise import Otherwise
 from decidsl.checker.spaces.repeat import Repeat
 from decidsl.checker.spaces.sets import Sets
-from decidsl.checker.task import Space
+from decidsl.checker.task import Space, Task
+from decidsl.checker.terms import Limit
 from decidsl.model.rationals import Mask
 
 
@@ -64,3 +66,30 @@ def occurring(measures: list[Measure], model: Model) -> Mask:
     for measure in measures:
         found[list(compress(measure.support, measure.weights))] = True
     return found
+
+
+def needing_decision(task: Task, record: Record) -> Mask:
+    """The points at which a rule must decide. One that cannot occur is exempt if `never` alone speaks of it,
+    and leaves a choice."""
+    model = task.model
+    stateless = {m for m, measure in enumerate(record["measures"]) if measure.get("stateless")}
+    terms = [piece for pieces in task.maxima for piece in pieces]
+    forbidding: dict[int, list[Measure]] = {}  # by decision
+    for each in [*task.objectives, *task.limits]:
+        if isinstance(each, Limit) and _is_never(each, stateless):
+            for m, decision in each.term.rates:
+                forbidding.setdefault(decision, []).append(model.measures[m])
+        else:
+            terms += filter(None, [each.term, each.given])
+    exempt = stateless - {m for term in terms for m, _ in term.rates}
+    needed = occurring([each for m, each in enumerate(model.measures) if m not in exempt], model)
+    if not forbidding:
+        return needed
+    forbidden = sum(occurring(measures, model) for measures in forbidding.values())
+    return needed | (forbidden == len(model.decisions) - 1)
+
+
+def _is_never(limit: Limit, stateless: set[int]) -> bool:
+    term = limit.term
+    is_zero = limit.sense == "<=" and not (limit.bound or limit.given or term.constant or term.maxima)
+    return is_zero and all(m in stateless and weight > 0 for (m, _), weight in term.rates.items())

@@ -14,7 +14,7 @@ import numpy as np
 from decidsl.base import numerals
 from decidsl.base.frozen import frozen
 from decidsl.certificate.numbers import Record
-from decidsl.certificate.parts import occurring, order_of, otherwise_of
+from decidsl.certificate.parts import needing_decision, occurring, order_of, otherwise_of
 from decidsl.certificate.proven_plan import plan_difference
 from decidsl.checker.fields import Rejected, check_memory, get, require
 from decidsl.checker.kernel import Checked
@@ -55,7 +55,7 @@ class _Grid:
 
     axes: dict[str, _Axis]
     choices: Indices
-    possible: Mask  # whether any table of the certificate has a probability there
+    possible: Mask  # whether the rule must decide there
 
 
 def check_rule(rule: Policy, checked: Checked, stated: Space, record: Record) -> None:
@@ -99,8 +99,10 @@ def _check_plan(plan: Policy, space: Plans, steps: Plan, record: Record) -> None
 def _check_on_grid(rule: Policy, checked: Checked, default: Otherwise | None, record: Record) -> None:
     """Rejects the rule unless it decides as the strategy does, in every box that either tells apart."""
     strategy = checked.strategy
-    # With no `otherwise`, a rule may decide nothing where only `never` speaks, and breaks nothing by that.
-    grid = _grid(checked, strategy, record, with_stateless=rule.otherwise is not None)
+    model = checked.task.model
+    spoken_of = occurring(model.measures, model)
+    needed = needing_decision(checked.task, record) if rule.otherwise is None else spoken_of
+    grid = _grid(checked, strategy, record, needed)
     names = [axis.name for axis in rule.observations]
     _require(sorted(names) == sorted(grid.axes), "it reads other observations")
     # Labels that lie alike on both grids are compared once.
@@ -117,7 +119,7 @@ def _check_on_grid(rule: Policy, checked: Checked, default: Otherwise | None, re
     choices = rule.table.grid[np.ix_(*theirs)]
     same, first = _numbered(rule, strategy)
     # Where nothing speaks of a point, a rule of cuts has `otherwise`, even if that is not for other values.
-    felt = _grid(checked, strategy, record, with_stateless=True).possible.transpose(places)[np.ix_(*ours)]
+    felt = _grid(checked, strategy, record, spoken_of).possible.transpose(places)[np.ix_(*ours)]
     is_default = (choices == default.decision) & ~felt if default else False
     differs = (same[choices] != first[proven]) & (possible | (choices != rule.fallback))
     for cell in np.argwhere(differs & np.logical_not(is_default))[:1]:
@@ -211,14 +213,12 @@ def boxes_of(checked: Checked) -> tuple[Boxes, ...] | None:
     return tuple(found)
 
 
-def _grid(checked: Checked, strategy: Rule, record: Record, *, with_stateless: bool) -> _Grid:
+def _grid(checked: Checked, strategy: Rule, record: Record, possible: Mask) -> _Grid:
     space = checked.task.space
     model = space.model
     form = boxes_of(checked)
     lengths = list(map(len, model.axes.values()))
     ordered = {axis for axis, _ in order_of(space)}
-    stateless = {each["name"] for each in record["measures"] if each.get("stateless") and not with_stateless}
-    possible = occurring([each for each in model.measures if each.name not in stateless], model)
     axes = [
         _Axis(axis_record, place in ordered, np.arange(lengths[place]))
         for place, axis_record in enumerate(record["observations"])

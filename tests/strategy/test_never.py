@@ -1,5 +1,6 @@
 """`never` and `always` narrow the strategies of every space, even where no observation can occur."""
 
+import json
 import os
 import random
 import warnings
@@ -285,3 +286,28 @@ def test_a_rule_of_cuts_with_an_otherwise_that_is_forbidden_somewhere_is_its_cer
     ).solve()
     solution.certificate().save(tmp_path / "proof.json")
     assert decidsl.verify(tmp_path / "proof.json", rule=solution.rule).valid
+
+
+@pytest.mark.parametrize(
+    ("line", "may_abstain"),
+    [
+        ("", True),
+        ("never decide a where x = 2", True),
+        ("never decide a where x = 2\nnever decide c where x >= 1", False),
+        ("always decide b where x = 2", False),
+        ("subject to P(decide b | x = 2) >= 1", False),
+    ],
+)
+def test_a_rule_is_verified_only_if_it_decides_where_the_spec_settles_it(line, may_abstain, tmp_path):
+    spec = decidsl.loads(
+        "states: a, b\ndecisions: a, b, c\nobservations: 0..2\n"
+        f"table p(x | k) {{\nk 0 1 2\na 0.7 0.3 0\nb 0.1 0.9 0\n}}\n"
+        f"maximize P(decide a | a) + P(decide b | b)\n{line}"
+    )
+    solution, proof, rule = spec.solve(), tmp_path / "proof.json", tmp_path / "rule.json"
+    solution.certificate().save(proof)
+    solution.rule.save(rule)
+    assert decidsl.verify(proof, spec, rule)
+    rule.write_text(json.dumps(json.loads(rule.read_text()) | {"strategy": ["a", "b", None]}))
+    verdict = decidsl.verify(proof, spec, rule)
+    assert verdict.valid == may_abstain != ("decides differently at `2`" in str(verdict))
