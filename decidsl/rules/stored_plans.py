@@ -87,7 +87,7 @@ class _PlanReader:
                 known[text] = self._step(entry["do"], where)
             steps[point] = known[text]
         policy = replace(self._form, steps=steps)
-        if 0 not in policy.sizes:
+        if all(point.size or policy.moves_to(point) for point in steps):
             raise self._reader.fault("the plan does not say how to start")
         following = dict(zip(policy.sizes, list(policy.sizes)[1:], strict=False))
         for number, (point, step) in enumerate(steps.items(), 1):

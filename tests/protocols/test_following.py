@@ -173,6 +173,13 @@ def test_a_damaged_plan_is_refused(old, new, message):
         parse_rule("plan.json", FROZEN["batches"].read_text(encoding="utf-8").replace(old, new, 1))
 
 
+def test_a_plan_of_optional_observations_needs_a_start_too():
+    record = json.loads((ROOT / "tests/frozen/rule-2-plan-optional.json").read_text(encoding="utf-8"))
+    record["plan"] = [point for point in record["plan"] if point["seen"]]
+    with pytest.raises(SpecError, match="how to start"):
+        parse_rule("plan.json", json.dumps(record))
+
+
 def test_verify_holds_the_plan_against_its_certificate(tmp_path):
     solution = decidsl.load(ROOT / "specs/cascade.dec").solve()
     solution.certificate().save(proof := tmp_path / "proof.json")
