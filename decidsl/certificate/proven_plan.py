@@ -30,7 +30,8 @@ def plan_difference(plan: Policy, space: Plans, steps: Plan, record: Record) -> 
         counts = seen.batches if plan.remembers or not any(seen.counts) else (seen.counts,)
         step = plan.steps.get(Point(labels, counts))
         if step != step_of(chances) and (step or _is_possible(occurs, seen, plan)):
-            known = [axis.labels[x] for axis, x in zip(plan.observations, labels, strict=True) if x != UNSEEN]
+            pairs = zip(plan.observations, labels, strict=True)
+            known = [f"{axis.name} = {axis.labels[x]}" for axis, x in pairs if x != UNSEEN]
             known += [f"the counts {list(count)}" for count in counts]
             return f"it acts differently after `{', '.join(known)}`" if known else "it starts differently"
     return None

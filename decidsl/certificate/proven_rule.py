@@ -55,10 +55,18 @@ class _Grid:
 
     axes: dict[str, _Axis]
     choices: Indices
-    possible: Mask  # whether the rule must decide there
+    possible: Mask  # whether a table or a line of the task needs a decision there
 
 
-def check_rule(rule: Policy, checked: Checked, stated: Space, record: Record) -> None:
+@frozen
+class Departure:
+    """The first point that cannot occur where a rule leaves the strategy, and its `otherwise`, if any."""
+
+    point: str
+    decision: str | None
+
+
+def check_rule(rule: Policy, checked: Checked, stated: Space, record: Record) -> Departure | None:
     """Rejects a rule that is not the certificate's strategy.
 
     `record` is the task as written, and `stated` is its space. Columns and `otherwise` are compared if the
@@ -70,12 +78,12 @@ def check_rule(rule: Policy, checked: Checked, stated: Space, record: Record) ->
         raise Rejected("the certificate holds no strategy, so it proves no rule")
     if isinstance(space, Sets):
         _check_sets(rule, space, strategy, record)
-        return
+        return None
     _require(list(rule.decisions) == space.model.decisions, "it has other decisions")
     _require(rule.is_plan == isinstance(space, Plans), "only one of the two is a plan")
     if isinstance(space, Plans):
         _check_plan(rule, space, strategy, record)
-        return
+        return None
     otherwise = otherwise_of(stated)
     if "otherwise" in record:
         # `off_axes` is false where `never` might forbid it for a value on no axis.
@@ -85,8 +93,8 @@ def check_rule(rule: Policy, checked: Checked, stated: Space, record: Record) ->
         _require(rule.otherwise == decision, "it has another `otherwise`")
     if isinstance(space, Cells):
         _check_at_cells(rule, space, strategy, record)
-    else:
-        _check_on_grid(rule, checked, otherwise, record)
+        return None
+    return _check_on_grid(rule, checked, otherwise, record)
 
 
 def _check_plan(plan: Policy, space: Plans, steps: Plan, record: Record) -> None:
@@ -96,12 +104,16 @@ def _check_plan(plan: Policy, space: Plans, steps: Plan, record: Record) -> None
         _check_column(axis, plan, proven_axis)
 
 
-def _check_on_grid(rule: Policy, checked: Checked, default: Otherwise | None, record: Record) -> None:
+def _check_on_grid(
+    rule: Policy, checked: Checked, default: Otherwise | None, record: Record
+) -> Departure | None:
     """Rejects the rule unless it decides as the strategy does, in every box that either tells apart."""
     strategy = checked.strategy
     model = checked.task.model
-    spoken_of = occurring(model.measures, model)
-    needed = needing_decision(checked.task, record) if rule.otherwise is None else spoken_of
+    spare = default.decision if default else rule.fallback
+    needed = (
+        needing_decision(checked.task, record) if spare == NO_DECISION else occurring(model.measures, model)
+    )
     grid = _grid(checked, strategy, record, needed)
     names = [axis.name for axis in rule.observations]
     _require(sorted(names) == sorted(grid.axes), "it reads other observations")
@@ -115,19 +127,31 @@ def _check_on_grid(rule: Policy, checked: Checked, default: Otherwise | None, re
         ours.append(proven_axis.sides[picks[-1]])
         theirs.append(positions[picks[-1]])
     places = [list(grid.axes).index(name) for name in names]
-    proven, possible = (table.transpose(places)[np.ix_(*ours)] for table in (grid.choices, grid.possible))
+    proven, settled = (table.transpose(places)[np.ix_(*ours)] for table in (grid.choices, _settled(grid)))
     choices = rule.table.grid[np.ix_(*theirs)]
     same, first = _numbered(rule, strategy)
-    # Where nothing speaks of a point, a rule of cuts has `otherwise`, even if that is not for other values.
-    felt = _grid(checked, strategy, record, spoken_of).possible.transpose(places)[np.ix_(*ours)]
-    is_default = (choices == default.decision) & ~felt if default else False
-    differs = (same[choices] != first[proven]) & (possible | (choices != rule.fallback))
-    for cell in np.argwhere(differs & np.logical_not(is_default))[:1]:
-        labels = (
-            grid.axes[name].record["labels"][pick[i]]
-            for name, pick, i in zip(names, picks, cell, strict=True)
-        )
-        _require(False, f"it decides differently at `{', '.join(labels)}`")
+    differs = same[choices] != first[proven]
+
+    def first_point(cells: Mask) -> str:
+        places = zip(names, picks, np.unravel_index(cells.argmax(), cells.shape), strict=True)
+        return ", ".join(grid.axes[name].record["labels"][pick[i]] for name, pick, i in places)
+
+    wrong = differs & (settled | (choices != spare))
+    _require(not wrong.any(), f"it decides differently at `{first_point(wrong)}`")
+    if not differs.any():
+        return None
+    return Departure(first_point(differs), None if spare == NO_DECISION else rule.decisions[spare])
+
+
+def _settled(grid: _Grid) -> Mask:
+    """Where the rule must be the strategy. An order or cuts carry a needed decision along their axis."""
+    settled = grid.possible.copy()
+    for number, axis in enumerate(grid.axes.values()):
+        if axis.ordered and not settled.all():
+            lines = np.moveaxis(settled, number, 0)
+            listed = np.unique(axis.sides[[label != MISSING for label in axis.record["labels"]]])
+            lines[listed] = lines[listed].any(axis=0)
+    return settled
 
 
 def _check_sets(rule: Policy, space: Sets, strategy: Rule, record: Record) -> None:

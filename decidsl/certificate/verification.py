@@ -9,7 +9,7 @@ from decidsl.base.frozen import frozen
 from decidsl.certificate.certified_families import AllEdges
 from decidsl.certificate.matching import Matched, matched
 from decidsl.certificate.numbers import Record
-from decidsl.certificate.proven_rule import check_rule
+from decidsl.certificate.proven_rule import Departure, check_rule
 from decidsl.certificate.spec_text import Unchecked, not_compiled, spec_inside, text_of
 from decidsl.certificate.versions import Conventions, conventions_of
 from decidsl.checker.fields import Malformed, Rejected, TooLarge, digest, parse
@@ -28,6 +28,7 @@ class Verification:
     spec_given: bool  # if not, `spec` is about the text inside the certificate
     same_text: bool  # whether that text is the spec's
     rule: SavedRule | None
+    departure: Departure | None
     all_edges: AllEdges | None
     used_balls: bool  # for a range that is no polynomial
 
@@ -71,10 +72,11 @@ def _verified(certificate: Record, spec: Loaded | None, rule: SavedRule | None) 
         held = _against_spec(certificate, checked, spec, conventions, same_text=same_text)
     else:
         held = _against_text(certificate, checked, conventions)
+    departure = None
     if rule and isinstance(held, Matched):
-        check_rule(rule.policy, checked, held.read.space, held.record)
+        departure = check_rule(rule.policy, checked, held.read.space, held.record)
     elif rule:
-        check_rule(rule.policy, checked, task.space, certificate["task"])
+        departure = check_rule(rule.policy, checked, task.space, certificate["task"])
     promised = certificate.get("promise") is not None
     return Verification(
         checked,
@@ -85,6 +87,7 @@ def _verified(certificate: Record, spec: Loaded | None, rule: SavedRule | None) 
         spec is not None,
         same_text,
         rule,
+        departure,
         all_edges,
         used_balls,
     )

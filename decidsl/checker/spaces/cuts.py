@@ -142,7 +142,11 @@ class Cuts(Ordered):
             axis = self.axes[position]
             listed = [label for label in axis.labels if label != "missing"]
             ends = pairwise([0, *(t for _, t in cuts), len(listed)])
-            phrases = [f"{axis.name} from `{listed[a]}` through `{listed[b - 1]}`" for a, b in ends]
+            runs = (
+                f"from `{listed[a]}` through `{listed[b - 1]}`" if b - a > 1 else f"at `{listed[a]}`"
+                for a, b in ends
+            )
+            phrases = [f"{axis.name} {run}" for run in runs]
             sides.append(phrases + [f"{axis.name} missing"] * ("missing" in axis.labels))
         yield "- It decides:"
         labelled = zip(product(*sides), boxes.decisions, strict=True)

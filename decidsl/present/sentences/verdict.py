@@ -152,6 +152,10 @@ def _rule(verification: Verification) -> Iterator[str]:
     if isinstance(verification.checked.task.space, Cells):
         yield "The rule decides as the certificate's strategy does at the observations that occur."
         yield "Not checked: where its cut-offs lie between those. It keeps the order there."
+    elif departure := verification.departure:
+        instead = "nothing" if departure.decision is None else f"{departure.decision}, by `otherwise`"
+        yield "The rule decides as the certificate's strategy does at the observations that can occur."
+        yield f"At `{departure.point}`, which cannot, it decides {instead}."
     else:
         yield "The rule decides as the certificate's strategy does."
     if isinstance(verification.checked.task.space, Plans) and verification.rule.policy.otherwise is not None:
