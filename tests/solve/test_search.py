@@ -6,6 +6,7 @@ from itertools import combinations_with_replacement, product
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import decidsl
 from decidsl.base.clock import Clock
@@ -123,6 +124,20 @@ def test_when_time_ends_highs_gives_its_partition_and_its_claim(monkeypatch, tmp
     assert solution.status == "feasible" and proven(solution, tmp_path).bound < solution.objective
     assert solution.objective == pytest.approx(hard.with_highs(text, 60)[0], abs=1e-6)
     assert "HiGHS claims that no partition does better" in " ".join(str(solution).split())
+
+
+def test_blas_has_one_thread_beside_highs_and_gets_the_others_back(monkeypatch):
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    during, step = [], branch_and_bound.TreeSearch.step
+    monkeypatch.setattr(branch_and_bound.TreeSearch, "step", lambda *a: (during.append(threads()), step(*a)))
+    monkeypatch.setattr(partitions, "_FIRST_NODES", 1)
+    monkeypatch.setattr(branch_and_bound, "_DEEPEST", 1)
+    with threadpool_limits(2, "blas"):
+        before = threads()
+        solver.solve(task_of(hard.minimax(20, 5)), Settings())
+        assert threads() == before and {1} in during
 
 
 def test_progress_names_the_phase_the_best_value_and_the_gap():

@@ -7,6 +7,7 @@ ends in time has the same answer on every run.
 import itertools
 import math
 from collections.abc import Sequence
+from contextlib import ExitStack
 from fractions import Fraction
 from functools import cached_property
 
@@ -81,6 +82,7 @@ class _Search:
         self._most_steps = _PROOF_STEPS + _STEPS_A_SECOND * clock.left
         self._short_bound = self._tree.bound
         self._whole: WholeMILP | None = None
+        self._cleanup = ExitStack()  # of what runs beside the search
 
     def run(self, known: Sequence[Indices], hints: Sequence[Duals]) -> Outcome:
         incumbent, mixture = self._incumbent, self._root.mixture
@@ -89,12 +91,9 @@ class _Search:
         claimed = None
         if not self._search.is_settled():
             self._guess()
-            try:
+            with self._cleanup:
                 if mixture and (heuristics := self._at_the_root(hints)):
                     self._take_turns(heuristics)
-            finally:
-                if self._whole:
-                    self._whole.stop()
             if self._whole and not self._search.is_settled():
                 claimed = self._collect_milp_result(self._whole)
         if self._tree.least is not None and self._limits.nodes is None:
@@ -201,8 +200,13 @@ class _Search:
         return SearchStart(self._scaled, self._all, partition, self._root.bound.column.cost)
 
     def _start_highs(self) -> None:
+        from threadpoolctl import threadpool_limits  # a short search need not load it
+
         if WholeMILP.suits(start := self._from_incumbent()):
             self._whole = WholeMILP(start, self._limits.gap * abs(start.cost), self._clock)
+            self._cleanup.callback(self._whole.stop)
+            # A matrix product would wait for its threads, one of which shares a processor with HiGHS.
+            self._cleanup.enter_context(threadpool_limits(1, "blas"))
 
     def _collect_milp_result(self, whole: WholeMILP) -> Fraction | None:
         """Offers the whole MILP's partitions, and returns the bound that it claims."""
