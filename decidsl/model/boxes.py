@@ -18,6 +18,7 @@ from decidsl.model.rationals import Indices, Rationals, fit
 from decidsl.model.spaces import AtMostCuts, CutAxis, Fitted, Form, OfCuts, positions_along
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Task
+from decidsl.model.unseen import grounded
 
 
 @frozen(eq=False)
@@ -75,9 +76,10 @@ def as_shown(task: Task, answer: Answer) -> tuple[Task, Answer]:
     if not isinstance(task.shape, OfCuts):
         return task, answer
     shown = merged(task, answer.form)
-    return shown.task, replace(
-        answer, strategy=answer.strategy and shown.strategy, relaxation=None, form=None
-    )
+    strategy = shown.strategy
+    if task.otherwise is not None:  # the scan gives any decision to a `missing` or group that was never seen
+        strategy = replace(strategy, choice=grounded(shown.task, strategy))
+    return shown.task, replace(answer, strategy=answer.strategy and strategy, relaxation=None, form=None)
 
 
 def merged(task: Task, witness: ShapeWitness | None) -> Merged:

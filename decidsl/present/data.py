@@ -2,7 +2,6 @@
 
 import math
 import sys
-from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
@@ -20,7 +19,6 @@ from decidsl.model.membership import on_sets
 from decidsl.model.spaces import Form
 from decidsl.model.strategy import Strategy
 from decidsl.model.task import Quantity, Reading, Task
-from decidsl.model.unseen import grounded
 from decidsl.present.boxes import box_rows
 from decidsl.present.plan_data import plan_rates_data, plan_records
 from decidsl.present.rough import rough_data
@@ -116,10 +114,7 @@ def _strategy(task: Task, answer: Answer, explanation: Explanation) -> dict[str,
         boxes = box_rows(group_policy(task, answer.strategy))
         finite = [{k: str(v) if v in (-math.inf, math.inf) else v for k, v in box.items()} for box in boxes]
         return {"strategy": _entries(task, answer.strategy), "boxes": finite}
-    strategy = answer.strategy
-    if strategy and task.otherwise is not None:
-        strategy = replace(strategy, choice=grounded(task, strategy))
-    return {"strategy": strategy and _entries(*on_sets(task, strategy))}
+    return {"strategy": answer.strategy and _entries(*on_sets(task, answer.strategy))}
 
 
 def _entries(task: Task, strategy: Strategy) -> list[str | dict[str, str]]:

@@ -56,5 +56,6 @@ def test_every_output_has_otherwise_at_an_unseen_missing(decision, tmp_path):
     assert (
         solution.rule.predict({"x": [0, 1, None]}) == solution.to_dict()["strategy"] == ["a", "b", decision]
     )
+    assert "missing" in solution.partition[decision]
     departs = f"At `missing`, which cannot, it decides {decision}, by `otherwise`." in said
     assert departs != (f"{decision} for x missing" in said)
