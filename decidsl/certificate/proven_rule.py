@@ -55,7 +55,7 @@ class _Grid:
 
     axes: dict[str, _Axis]
     choices: Indices
-    possible: Mask  # whether a table or a line of the task needs a decision there
+    needed: Mask  # whether a table or a line of the task needs a decision there
 
 
 @frozen
@@ -133,8 +133,8 @@ def _check_on_grid(
     differs = same[choices] != first[proven]
 
     def first_point(cells: Mask) -> str:
-        places = zip(names, picks, np.unravel_index(cells.argmax(), cells.shape), strict=True)
-        return ", ".join(grid.axes[name].record["labels"][pick[i]] for name, pick, i in places)
+        by_axis = zip(names, picks, np.unravel_index(cells.argmax(), cells.shape), strict=True)
+        return ", ".join(grid.axes[name].record["labels"][pick[i]] for name, pick, i in by_axis)
 
     wrong = differs & (settled | (choices != spare))
     _require(not wrong.any(), f"it decides differently at `{first_point(wrong)}`")
@@ -145,7 +145,7 @@ def _check_on_grid(
 
 def _settled(grid: _Grid) -> Mask:
     """Where the rule must be the strategy. An order or cuts carry a needed decision along their axis."""
-    settled = grid.possible.copy()
+    settled = grid.needed.copy()
     for number, axis in enumerate(grid.axes.values()):
         if axis.ordered and not settled.all():
             lines = np.moveaxis(settled, number, 0)
@@ -237,7 +237,7 @@ def boxes_of(checked: Checked) -> tuple[Boxes, ...] | None:
     return tuple(found)
 
 
-def _grid(checked: Checked, strategy: Rule, record: Record, possible: Mask) -> _Grid:
+def _grid(checked: Checked, strategy: Rule, record: Record, needed: Mask) -> _Grid:
     space = checked.task.space
     model = space.model
     form = boxes_of(checked)
@@ -251,10 +251,10 @@ def _grid(checked: Checked, strategy: Rule, record: Record, possible: Mask) -> _
         return _form_grid(space, strategy, record)
     if form is None or not isinstance(space, Cuts):
         choices = np.array(strategy.choices).reshape(lengths)
-        return _Grid(dict(zip(model.axes, axes, strict=True)), choices, possible.reshape(lengths))
+        return _Grid(dict(zip(model.axes, axes, strict=True)), choices, needed.reshape(lengths))
     others = sorted(set(range(len(axes))) - {axis.along for axis in space.axes})
     kept = {list(model.axes)[place]: axes[place] for place in others}
-    along = np.unravel_index(np.flatnonzero(possible), lengths)
+    along = np.unravel_index(np.flatnonzero(needed), lengths)
     cells = [along[place] for place in others]
     ranks = {}
     for number, cuts in cuts_by_axis(form, alone=not others).items():

@@ -70,6 +70,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def run_text(first: str, last: str) -> str:
+    return f"at `{first}`" if first == last else f"from `{first}` through `{last}`"
+
+
 def point_text(model: Model, point: int) -> str:
     labels: list[str] = []
     for axis in reversed(model.axes.values()):

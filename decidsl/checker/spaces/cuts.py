@@ -10,7 +10,7 @@ from typing import Any
 
 from ..fields import check_memory, expect, get, index, names, require, row_of
 from ..model import Model
-from ..style import Style, counted
+from ..style import Style, counted, run_text
 from ..task import Task
 from .free import Rule
 from .lines import MISSING, Group, Layout, points_by, ranks_of
@@ -142,11 +142,7 @@ class Cuts(Ordered):
             axis = self.axes[position]
             listed = [label for label in axis.labels if label != "missing"]
             ends = pairwise([0, *(t for _, t in cuts), len(listed)])
-            runs = (
-                f"from `{listed[a]}` through `{listed[b - 1]}`" if b - a > 1 else f"at `{listed[a]}`"
-                for a, b in ends
-            )
-            phrases = [f"{axis.name} {run}" for run in runs]
+            phrases = [f"{axis.name} {run_text(listed[a], listed[b - 1])}" for a, b in ends]
             sides.append(phrases + [f"{axis.name} missing"] * ("missing" in axis.labels))
         yield "- It decides:"
         labelled = zip(product(*sides), boxes.decisions, strict=True)

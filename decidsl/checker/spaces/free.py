@@ -11,7 +11,7 @@ from typing import Any
 
 from ..fields import check_memory, common_multiple, expect, get, require, shares
 from ..model import Model
-from ..style import Style, counted, point_text
+from ..style import Style, counted, point_text, run_text
 from ..task import End, Inequality, Masses, Rivals, Space, Task
 from .partitions import (
     Costs,
@@ -172,6 +172,5 @@ class Free(Space):
         yield "- It decides:"
         for (choice, length), end in zip(runs, accumulate(length for _, length in runs), strict=True):
             chances = ", ".join(f"{labels[d]} {style.number(p)}" for d, p in rule.lots[choice].items())
-            first, last = point_text(self.model, end - length), point_text(self.model, end - 1)
-            where = f"at `{first}`" if length == 1 else f"from `{first}` through `{last}`"
+            where = run_text(point_text(self.model, end - length), point_text(self.model, end - 1))
             yield f"    {labels[choice] if choice < len(labels) else f'at random ({chances})'} {where}"
